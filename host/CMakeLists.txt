@@ -47,8 +47,9 @@ ufm_layer(common FOLDER models/common
 # The optimiser must never link the theory: that is what makes their agreement evidence.
 ufm_layer(ufm FOLDER models/ufm
   SOURCES compression.cpp compressions.cpp deep_evidence.cpp engine.cpp evidence.cpp
-          invariant_start.cpp krylov.cpp options.cpp plan.cpp run_form.cpp selftest.cpp settings.cpp
-          setup.cpp sharded_device.cpp softmax_evidence.cpp starts.cpp subspace.cpp
+          host_costs.cpp invariant_start.cpp krylov.cpp options.cpp plan.cpp run_form.cpp
+          selftest.cpp settings.cpp setup.cpp sharded_device.cpp softmax_evidence.cpp starts.cpp
+          state_files.cpp subspace.cpp
   PUBLIC ufm_common)
 
 ufm_layer(theory FOLDER models/ufm_theory

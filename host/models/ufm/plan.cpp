@@ -10,7 +10,7 @@
 #include "host/io/checksum.hpp"
 #include "host/models/ufm/compression.hpp"
 #include "host/models/ufm/engine.hpp"
-#include "host/models/ufm/krylov.hpp"
+#include "host/models/ufm/host_costs.hpp"
 #include "host/models/ufm/sharded_device.hpp"
 #include "host/models/ufm/state_files.hpp"
 #include "host/results/manifest.hpp"
@@ -20,122 +20,6 @@ namespace ufm {
 namespace {
 
 constexpr Index default_d = 256;
-
-double result_bytes(const SweepOptions& options) { return grid_size(options) * bytes_per_setting; }
-
-// Synthetic targets need not be held if no run on them is direct, however deep it goes.
-bool is_streamed(const SweepPlan& plan, Index samples, Index n) {
-  const SweepOptions& options = plan.options;
-  const bool is_invariant = options.start == StartKind::invariant && samples > n;
-  return plan.synthetic_targets && options.engine != Engine::direct &&
-         (is_invariant || compressed_rows(std::ranges::max(options.d), n) < samples);
-}
-
-// What stands for the samples of one seed.
-struct SetUp {
-  double seconds = 0;  // On one core.
-  double kept_bytes = 0;
-  double peak_bytes = 0;
-};
-
-SetUp set_up_of(const RunForm& form, Index samples, Index d, Index n) {
-  if (form.engine == Engine::direct) return {};
-  const double factors = Compression::kept_bytes(form.d, n);
-  if (form.engine == Engine::compressed) {
-    return {seconds_to_factorise(samples, form.rows), factors, Compression::peak_bytes(d, n)};
-  }
-  if (form.is_invariant) return {0, factors, factors};
-  const double basis = KrylovBasis::kept_bytes(d, n, form.depth);
-  return {seconds_to_reduce(samples, d, n, form.depth), 2 * (basis + factors),
-          KrylovBasis::pass_bytes(samples, d, n) + basis + 4 * factors};
-}
-
-// Those that the grid has, each perhaps more than once.
-std::vector<Fit> fits_of(const SweepOptions& options) {
-  std::vector<Fit> fits;
-  for (const double smoothing : options.smoothing) {
-    for (const bool is_free : {true, false}) {
-      const auto gives_it = [&](double lambda_b) {
-        return (options.bias == Bias::free && lambda_b == 0) == is_free;
-      };
-      if (std::ranges::any_of(options.lambda_b, gives_it)) {
-        fits.push_back({options.objective, is_free, smoothing});
-      }
-    }
-  }
-  return fits;
-}
-
-// Each transform or fit has its own copy of the targets, and single tasks another. Mapping
-// predictions back takes one more, and each thread that checks a softmax a few. The statistics and
-// the checks take some n x n matrices.
-double target_bytes(const SweepPlan& plan, Index n) {
-  const SweepOptions& options = plan.options;
-  const std::vector<Fit> fits = fits_of(options);
-  const auto refitted = static_cast<double>(std::ssize(fits) - std::ranges::count(fits, Fit()));
-  const auto transforms = static_cast<double>(options.transform.size()) + refitted;
-  const double mapped =
-      transforms - static_cast<double>(std::ranges::count(options.transform, Transform::none));
-  const double checking = options.objective == Objective::mse
-                              ? 0
-                              : 4 * std::min<double>(plan.host_threads, grid_size(options));
-  const double copies = 1 + mapped + (mapped > 0 ? 1 : 0) +
-                        (std::ranges::count(options.tasks, Tasks::single) > 0 ? transforms : 0);
-  double rows = (16 + 7 * transforms) * static_cast<double>(n);
-  rows += checking * static_cast<double>(std::ranges::max(options.sizes()));
-  for (const Index samples : options.sizes()) {
-    if (!is_streamed(plan, samples, n)) rows += copies * static_cast<double>(samples);
-  }
-  return 8 * static_cast<double>(n) * rows;
-}
-
-void plan_host_memory(SweepPlan& plan, Index n) {
-  const SweepOptions& options = plan.options;
-  const Index samples = std::ranges::max(options.sizes());
-  plan.host_bytes = result_bytes(options) + target_bytes(plan, n);
-  require_memory(
-      plan.host_bytes, plan.host_memory,
-      fmt::format("holding targets of {} and {}", count_of(samples, "row"), count_of(n, "column")),
-      n > samples ? "; if the samples are in columns, pass --transpose" : "");
-
-  if (options.deepest() > 1) {
-    // Each thread that checks a run holds every layer, with its features and its gradient.
-    const Index d = std::ranges::max(options.d);
-    const auto rows = static_cast<double>(form_of(options.engine, options, samples, d, n).rows);
-    plan.host_bytes += 8 * std::min<double>(plan.host_threads, grid_size(options)) *
-                       static_cast<double>(d) * static_cast<double>(options.deepest() + 3) *
-                       (rows + 3 * static_cast<double>(d));
-    require_memory(plan.host_bytes, plan.host_memory,
-                   fmt::format("checking a run of d = {} and depth {}", d, options.deepest()));
-  }
-
-  SetUp most;
-  for (const Index d : options.d) {
-    for (const Index each : options.sizes()) {
-      const SetUp one = set_up_of(form_of(options.engine, options, each, d, n), each, d, n);
-      most = {std::max(most.seconds, one.seconds), std::max(most.kept_bytes, one.kept_bytes),
-              std::max(most.peak_bytes, one.peak_bytes)};
-    }
-  }
-  plan.seeds_at_once = std::ssize(options.seeds);
-  if (most.kept_bytes == 0) return;
-  constexpr double room_for_seeds = 128 << 20;
-  plan.seeds_at_once = std::clamp(static_cast<Index>(room_for_seeds / most.kept_bytes), Index{1},
-                                  plan.seeds_at_once);
-  plan.host_bytes += most.peak_bytes + static_cast<double>(plan.seeds_at_once) * most.kept_bytes;
-  const std::string what =
-      fmt::format("the {} engine's set-up for {} at d = {}", name_of(options.engine),
-                  count_of(samples, "sample"), std::ranges::max(options.d));
-  const char* const hint = options.start == StartKind::ordinary
-                               ? "; --start invariant needs none"
-                               : "; an invariant start takes more samples than targets";
-  require_memory(plan.host_bytes, plan.host_memory, what, hint);
-  // Streamed samples take no memory, but each is still drawn and summed.
-  constexpr double day = 86'400;
-  if (const double days = most.seconds / day; days > 30.0 * plan.ranks * plan.host_threads) {
-    throw MachineError(fmt::format("{} would take {:.2g} days of a core{}", what, days, hint));
-  }
-}
 
 // Two ways to ask for the same work then give the same configuration.
 void tidy_lists(SweepOptions& options) {
@@ -149,26 +33,6 @@ void tidy_lists(SweepOptions& options) {
     reject_option("only", fmt::format("there is no run {}; the grid has {:.0f}, counted from 0",
                                       options.only.back(), runs));
   }
-}
-
-// Checks every file of --init against these sizes, and returns d.
-Index inspect_state(const std::filesystem::path& folder, Index samples, Index n, Bias bias,
-                    Index depth) {
-  const Index d = stream_table(folder / "H.npy").columns;
-  if (const auto extra = folder / fmt::format("W{}.npy", depth); depth > 1 && is_there(extra)) {
-    reject_option("init", fmt::format("{} is of a model deeper than {}", quote_path(extra), depth));
-  }
-  std::vector<Block> blocks = ufm_blocks(samples, d, n);
-  std::ranges::copy(hidden_blocks(d, depth), std::back_inserter(blocks));
-  for (const Block& block : blocks) {
-    if (block.is_vector && bias == Bias::none) {
-      if (!is_there(folder / "b.npy") || open_block(folder, block).whole().norm() == 0) continue;
-      reject_option("init", "its b.npy is not zero, as --bias none needs; remove that file");
-    }
-    // Reading is what finds a value that is not finite.
-    open_block(folder, block).for_each_stretch([](Index /*first*/, const Matrix& /*rows*/) {});
-  }
-  return d;
 }
 
 void resolve_sizes(SweepOptions& options, const TargetSource& source) {

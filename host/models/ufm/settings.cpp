@@ -72,4 +72,19 @@ Setting setting_at(const SweepOptions& options, Index number) {
   return setting;
 }
 
+std::vector<Fit> fits_of(const SweepOptions& options) {
+  std::vector<Fit> fits;
+  for (const double smoothing : options.smoothing) {
+    for (const bool is_free : {true, false}) {
+      const auto gives_it = [&](double lambda_b) {
+        return (options.bias == Bias::free && lambda_b == 0) == is_free;
+      };
+      if (std::ranges::any_of(options.lambda_b, gives_it)) {
+        fits.push_back({options.objective, is_free, smoothing});
+      }
+    }
+  }
+  return fits;
+}
+
 }  // namespace ufm

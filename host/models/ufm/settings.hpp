@@ -37,4 +37,7 @@ Index settings_per_fit(const SweepOptions& options);
 // `samples` and `d` must be filled in. The penalty is zero until `c` or the lambdas are.
 Setting setting_at(const SweepOptions& options, Index number);
 
+// Those that the grid has, each perhaps more than once.
+std::vector<Fit> fits_of(const SweepOptions& options);
+
 }  // namespace ufm

@@ -6,6 +6,7 @@
 
 #include "host/models/common/block_files.hpp"
 #include "host/targets/penalty.hpp"
+#include "host/targets/source.hpp"
 
 namespace ufm {
 
@@ -46,5 +47,9 @@ inline Head stored_head(const std::filesystem::path& folder, const Task& task, I
   }
   return head;
 }
+
+// Checks every file of --init against these sizes, and returns d.
+Index inspect_state(const std::filesystem::path& folder, Index samples, Index n, Bias bias,
+                    Index depth);
 
 }  // namespace ufm

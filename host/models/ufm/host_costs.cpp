@@ -1,0 +1,110 @@
+#include "host/models/ufm/host_costs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/base/machine.hpp"
+#include "host/base/text.hpp"
+#include "host/models/ufm/compression.hpp"
+#include "host/models/ufm/engine.hpp"
+#include "host/models/ufm/krylov.hpp"
+
+namespace ufm {
+namespace {
+
+// Each transform or fit has its own copy of the targets, and single tasks another. Mapping
+// predictions back takes one more, and each thread that checks a softmax a few. The statistics and
+// the checks take some n x n matrices.
+double target_bytes(const SweepPlan& plan, Index n) {
+  const SweepOptions& options = plan.options;
+  const std::vector<Fit> fits = fits_of(options);
+  const auto refitted = static_cast<double>(std::ssize(fits) - std::ranges::count(fits, Fit()));
+  const auto transforms = static_cast<double>(options.transform.size()) + refitted;
+  const double mapped =
+      transforms - static_cast<double>(std::ranges::count(options.transform, Transform::none));
+  const double checking = options.objective == Objective::mse
+                              ? 0
+                              : 4 * std::min<double>(plan.host_threads, grid_size(options));
+  const double copies = 1 + mapped + (mapped > 0 ? 1 : 0) +
+                        (std::ranges::count(options.tasks, Tasks::single) > 0 ? transforms : 0);
+  double rows = (16 + 7 * transforms) * static_cast<double>(n);
+  rows += checking * static_cast<double>(std::ranges::max(options.sizes()));
+  for (const Index samples : options.sizes()) {
+    if (!is_streamed(plan, samples, n)) rows += copies * static_cast<double>(samples);
+  }
+  return 8 * static_cast<double>(n) * rows;
+}
+
+}  // namespace
+
+SetUp set_up_of(const RunForm& form, Index samples, Index d, Index n) {
+  if (form.engine == Engine::direct) return {};
+  const double factors = Compression::kept_bytes(form.d, n);
+  if (form.engine == Engine::compressed) {
+    return {seconds_to_factorise(samples, form.rows), factors, Compression::peak_bytes(d, n)};
+  }
+  if (form.is_invariant) return {0, factors, factors};
+  const double basis = KrylovBasis::kept_bytes(d, n, form.depth);
+  return {seconds_to_reduce(samples, d, n, form.depth), 2 * (basis + factors),
+          KrylovBasis::pass_bytes(samples, d, n) + basis + 4 * factors};
+}
+
+double result_bytes(const SweepOptions& options) { return grid_size(options) * bytes_per_setting; }
+
+bool is_streamed(const SweepPlan& plan, Index samples, Index n) {
+  const SweepOptions& options = plan.options;
+  const bool is_invariant = options.start == StartKind::invariant && samples > n;
+  return plan.synthetic_targets && options.engine != Engine::direct &&
+         (is_invariant || compressed_rows(std::ranges::max(options.d), n) < samples);
+}
+
+void plan_host_memory(SweepPlan& plan, Index n) {
+  const SweepOptions& options = plan.options;
+  const Index samples = std::ranges::max(options.sizes());
+  plan.host_bytes = result_bytes(options) + target_bytes(plan, n);
+  require_memory(
+      plan.host_bytes, plan.host_memory,
+      fmt::format("holding targets of {} and {}", count_of(samples, "row"), count_of(n, "column")),
+      n > samples ? "; if the samples are in columns, pass --transpose" : "");
+
+  if (options.deepest() > 1) {
+    // Each thread that checks a run holds every layer, with its features and its gradient.
+    const Index d = std::ranges::max(options.d);
+    const auto rows = static_cast<double>(form_of(options.engine, options, samples, d, n).rows);
+    plan.host_bytes += 8 * std::min<double>(plan.host_threads, grid_size(options)) *
+                       static_cast<double>(d) * static_cast<double>(options.deepest() + 3) *
+                       (rows + 3 * static_cast<double>(d));
+    require_memory(plan.host_bytes, plan.host_memory,
+                   fmt::format("checking a run of d = {} and depth {}", d, options.deepest()));
+  }
+
+  SetUp most;
+  for (const Index d : options.d) {
+    for (const Index each : options.sizes()) {
+      const SetUp one = set_up_of(form_of(options.engine, options, each, d, n), each, d, n);
+      most = {std::max(most.seconds, one.seconds), std::max(most.kept_bytes, one.kept_bytes),
+              std::max(most.peak_bytes, one.peak_bytes)};
+    }
+  }
+  plan.seeds_at_once = std::ssize(options.seeds);
+  if (most.kept_bytes == 0) return;
+  constexpr double room_for_seeds = 128 << 20;
+  plan.seeds_at_once = std::clamp(static_cast<Index>(room_for_seeds / most.kept_bytes), Index{1},
+                                  plan.seeds_at_once);
+  plan.host_bytes += most.peak_bytes + static_cast<double>(plan.seeds_at_once) * most.kept_bytes;
+  const std::string what =
+      fmt::format("the {} engine's set-up for {} at d = {}", name_of(options.engine),
+                  count_of(samples, "sample"), std::ranges::max(options.d));
+  const char* const hint = options.start == StartKind::ordinary
+                               ? "; --start invariant needs none"
+                               : "; an invariant start takes more samples than targets";
+  require_memory(plan.host_bytes, plan.host_memory, what, hint);
+  // Streamed samples take no memory, but each is still drawn and summed.
+  constexpr double day = 86'400;
+  if (const double days = most.seconds / day; days > 30.0 * plan.ranks * plan.host_threads) {
+    throw MachineError(fmt::format("{} would take {:.2g} days of a core{}", what, days, hint));
+  }
+}
+
+}  // namespace ufm
