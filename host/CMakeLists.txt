@@ -11,8 +11,8 @@ set_property(SOURCE base/build_info.cpp PROPERTY COMPILE_DEFINITIONS
 ufm_layer(io FOLDER io
   SOURCES arff.cpp array_reader.cpp cells.cpp checksum.cpp columns.cpp containers.cpp
           csv_writer.cpp dialect.cpp files.cpp foreign.cpp input_file.cpp npy.cpp npz.cpp pieces.cpp
-          preamble.cpp records.cpp safetensors.cpp schema.cpp settings.cpp settings_file.cpp
-          table.cpp text_table.cpp
+          preamble.cpp records.cpp row_index.cpp safetensors.cpp schema.cpp settings.cpp
+          settings_file.cpp table.cpp text_table.cpp
   PUBLIC ufm_base dep::json
   PRIVATE dep::xxhash dep::zip Threads::Threads)
 

@@ -24,6 +24,13 @@ struct Rows {
             }};
   }
 
+  // Copies of the result share the matrix.
+  static Rows holding(Matrix matrix) {
+    const auto held = std::make_shared<const Matrix>(std::move(matrix));
+    return {held->rows(), held->columns(),
+            [held](Index first, Index rows) { return of(*held).read(first, rows); }};
+  }
+
   static Rows normal(Index count, Index columns, const NormalMatrix& source) {
     return {count, columns,
             [=](Index first, Index rows) { return Matrix::normal(rows, columns, source, first); }};

@@ -8,7 +8,7 @@
 namespace ufm {
 namespace {
 
-constexpr Punctuation between_words{' ', "'\"", '%'};
+constexpr Punctuation separated_by(char delimiter) { return {delimiter, "'\"", '%', true}; }
 
 bool begins_with_relation(std::string_view text) {
   RecordReader reader(text, {no_delimiter, "", '%'}, "");
@@ -21,8 +21,7 @@ bool begins_with_relation(std::string_view text) {
 Preview preview_data(std::string_view text, const std::string& label, Index header_lines,
                      Index width) {
   for (const char delimiter : {',', '\t', ' '}) {
-    Preview preview =
-        preview_with({delimiter, between_words.quotes, '%'}, text, label, header_lines);
+    Preview preview = preview_with(separated_by(delimiter), text, label, header_lines);
     if (preview.records.empty()) return preview;
     if (preview.records[0].cells[0].starts_with('{')) {
       reject_file(
@@ -44,7 +43,7 @@ std::optional<Arff> read_arff_header(std::string_view text, const std::string& l
   RecordReader lines(text, {no_delimiter, "", '%'}, label);
   for (Record line; lines.next(line);) {
     // Only the first two words count, and the rest of a line may hold a lone apostrophe.
-    RecordReader reader(line.cells[0], between_words, label);
+    RecordReader reader(line.cells[0], separated_by(' '), label);
     const std::string keyword = lower_case(reader.take_cell());
     if (keyword == "@data") {
       return Arff{preview_data(text, label, line.line, std::ssize(names)), names};

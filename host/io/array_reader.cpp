@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <numeric>
@@ -110,6 +111,14 @@ Matrix ArrayReader::read_by_episodes(Index first_row, Index rows, bool is_fortra
 
 std::unique_ptr<ArrayReader> open_memory(const Array& array, std::string label) {
   return std::make_unique<MemoryReader>(array, std::move(label));
+}
+
+std::vector<std::string> names_like(std::vector<std::string> names, const std::string& pattern) {
+  if (std::ranges::count(names, pattern) > 0) return {pattern};
+  std::erase_if(names, [&](const std::string& name) {
+    return fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME) != 0;
+  });
+  return names;
 }
 
 Index choose_array(std::span<const std::string> names, std::string_view key,

@@ -1,7 +1,9 @@
 // Arrays of numbers in any container, read a stretch of rows at a time.
 #pragma once
 
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +36,13 @@ class ArrayReader {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] virtual std::string_view name_of_nan() const { return "NaN"; }
 
+  // What a narrow float holds in place of a mark of missing values: -10000 for -9999 in float16.
+  [[nodiscard]] double as_stored(double mark) const {
+    int exponent = 0;
+    const double significand = std::ldexp(std::frexp(mark, &exponent), significant_bits_);
+    return std::ldexp(std::nearbyint(significand), exponent - significant_bits_);
+  }
+
   // The values as they are stored, finite or not; or the codes of names.
   virtual Matrix read(Index first_row, Index rows) = 0;
 
@@ -49,6 +58,8 @@ class ArrayReader {
   using ReadEpisodes = std::function<void(Index first, Index count, std::span<double> to)>;
   Matrix read_by_episodes(Index first_row, Index rows, bool is_fortran, const ReadEpisodes& fill);
 
+  void set_significant_bits(int bits) { significant_bits_ = bits; }
+
   void note(std::string text) { notes_.push_back(std::move(text)); }
 
   void hold_names() { categories_.emplace(); }
@@ -60,12 +71,16 @@ class ArrayReader {
   Index rows_ = 0;
   Index columns_ = 0;
   Index steps_ = 1;
+  int significant_bits_ = std::numeric_limits<double>::digits;
   std::vector<std::string> notes_;
   Matrix held_;  // The episodes that were read last, since one may span many stretches.
   Index held_from_ = 0;
 };
 
 std::unique_ptr<ArrayReader> open_memory(const Array& array, std::string label);
+
+// Those that a shell's pattern matches. A name that is there is never taken for a pattern.
+std::vector<std::string> names_like(std::vector<std::string> names, const std::string& pattern);
 
 // Which of a container's arrays `key` names. Without a key, there must be only one.
 Index choose_array(std::span<const std::string> names, std::string_view key,

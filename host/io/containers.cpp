@@ -17,24 +17,38 @@ bool is_hdf5(std::string_view bytes) {
   return false;
 }
 
-Container load_hdf5(const InputFile& file) {
-  const ModuleEntry entry = load_module(module_path("hdf5"), "ufm_hdf5_container");
+std::unique_ptr<Container> open_hdf5(const InputFile& file) {
+  const ModuleEntry entry = load_module(module_path("hdf5"), "ufm_open_hdf5");
   if (entry.address == nullptr) {
     throw MachineError(file.label() + " is HDF5, whose module does not load: " + entry.error +
                        ". Build with HDF5 installed, or save the array as .npy");
   }
-  return *entry.as<decltype(ufm_hdf5_container)>()();
+  std::unique_ptr<Container> opened;
+  entry.as<decltype(ufm_open_hdf5)>()(file, opened);
+  return opened;
 }
 
-std::optional<Container> container_of(const InputFile& file) {
-  const std::string_view bytes = file.content().bytes();
-  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06"))
-    return Container{npz_keys, open_npz};
-  if (is_hdf5(bytes)) return load_hdf5(file);
-  if (is_safetensors(bytes)) return Container{safetensors_keys, open_safetensors};
-  reject_if_foreign(file);
-  return std::nullopt;
-}
+// An .npy file, or text.
+class WithoutKeys final : public Container {
+ public:
+  explicit WithoutKeys(const InputFile& file) : file_(file) {}
+
+  [[nodiscard]] std::vector<std::string> keys_like(const std::string& /*pattern*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] std::unique_ptr<ArrayReader> open(const std::string& key) const override {
+    if (!key.empty()) {
+      reject_file(file_.label(), "only .npz, safetensors and HDF5 files have keys. To pick " +
+                                     quote(key) + " as a column, use --columns");
+    }
+    const bool is_npy = file_.content().bytes().starts_with(npy_magic[0]);
+    return is_npy ? open_npy(bytes_of_file(file_), file_.label()) : nullptr;
+  }
+
+ private:
+  const InputFile& file_;
+};
 
 }  // namespace
 
@@ -47,19 +61,13 @@ NpyBytes bytes_of_file(const InputFile& file) {
           }};
 }
 
-std::vector<std::string> array_keys(const InputFile& file) {
-  const std::optional<Container> container = container_of(file);
-  return container ? container->keys(file) : std::vector<std::string>();
-}
-
-std::unique_ptr<ArrayReader> open_array(const InputFile& file, const std::string& key) {
-  if (const auto container = container_of(file)) return container->open(file, key);
-  if (!key.empty()) {
-    reject_file(file.label(), "only .npz, safetensors and HDF5 files have keys. To pick " +
-                                  quote(key) + " as a column, use --columns");
-  }
-  const bool is_npy = file.content().bytes().starts_with(npy_magic[0]);
-  return is_npy ? open_npy(bytes_of_file(file), file.label()) : nullptr;
+std::unique_ptr<Container> open_container(const InputFile& file) {
+  const std::string_view bytes = file.content().bytes();
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) return open_npz(file);
+  if (is_hdf5(bytes)) return open_hdf5(file);
+  if (is_safetensors(bytes)) return open_safetensors(file);
+  reject_if_foreign(file);
+  return std::make_unique<WithoutKeys>(file);
 }
 
 }  // namespace ufm

@@ -94,12 +94,16 @@ void require_two_columns(const Preview& preview) {
 Punctuation with_hashed_records(const Preview& preview) {
   Punctuation marks = preview.reader.marks();
   Index numbers = preview.records.size() > 1 ? 0 : 1;
+  Index words = 0;
+  Index numerals = 0;  // A few words or colours may look like numbers.
   for (const Record& record : std::span(preview.records).subspan(preview.records.size() / 2)) {
     if (record.width() != preview.width) continue;
-    if (is_number(record.cells[0])) return marks;
-    numbers = std::max(numbers, std::ranges::count_if(record.cells, is_number));
+    if (!is_missing(record.cells[0])) ++(is_number(record.cells[0]) ? numerals : words);
+    numbers =
+        std::max(numbers, std::count_if(record.cells.begin() + 1, record.cells.end(), is_number));
   }
-  if (numbers == 0 && marks.delimiter == ' ') return marks;
+  if (2 * numerals > words || (numbers == 0 && marks.delimiter == ' ')) return marks;
+  marks.comment = '#';
   marks.hashed_width = preview.width;
   marks.hashed_numbers = numbers;
   return marks;
@@ -131,13 +135,18 @@ bool has_number(const Record& record) { return std::ranges::any_of(record.cells,
 
 Preview preview_text(std::string_view text, const std::string& label, const FileOptions& format,
                      bool is_of_labels) {
-  const auto with = [&](char delimiter) {
-    Preview plain = preview_with({delimiter, format.quotes == Quotes::no ? "" : "\""}, text, label,
-                                 format.skip_rows);
-    if (plain.width < 2) return plain;
-    const Punctuation marks = with_hashed_records(plain);
-    if (marks.hashed_width == 0) return plain;
+  const auto preview_under = [&](const Punctuation& marks) {
     return preview_with(marks, text, label, format.skip_rows);
+  };
+  const auto with = [&](char delimiter) {
+    const std::string_view quotes = format.quotes == Quotes::no ? "" : "\"";
+    Preview plain = preview_under({delimiter, quotes});
+    const bool is_all_hashed = plain.records.empty() && delimiter != ' ';
+    const Punctuation marks =
+        is_all_hashed ? with_hashed_records(preview_under({delimiter, quotes, no_comment}))
+                      : with_hashed_records(plain);
+    if (marks.hashed_width < 2) return plain;
+    return preview_under(marks);
   };
   if (format.delimiter != Delimiter::automatic) {
     return with(delimiters[static_cast<std::size_t>(format.delimiter) - 1]);

@@ -96,7 +96,9 @@ Listing list_names(hid_t root, const InputFile& file) {
 
 [[noreturn]] void reject_link(hid_t root, const std::string& name, const InputFile& file) {
   H5L_info_t link{};
-  H5Lget_info(root, name.c_str(), &link, H5P_DEFAULT);
+  if (H5Lget_info(root, name.c_str(), &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD) {
+    reject_file(file.label(), fmt::format("this HDF5 file is damaged at {}", quote(name)));
+  }
   std::string value(std::min<std::size_t>(link.u.val_size, most_name_bytes) + 1, 0);
   H5Lget_val(root, name.c_str(), value.data(), value.size() - 1, H5P_DEFAULT);
   const char* other_file = nullptr;
@@ -129,6 +131,11 @@ class Hdf5Reader final : public ArrayReader {
       : ArrayReader(fmt::format("{}, array {}", file.label(), quote(name))),
         dataset_(H5Dopen2(root, name.c_str(), H5P_DEFAULT)),
         is_from_matlab_(H5Aexists(dataset_, "MATLAB_class") > 0) {
+    // These hold an array's dimensions, or references, in place of values.
+    if (H5Aexists(dataset_, "MATLAB_empty") > 0) reject_file(label(), "it is empty");
+    if (H5Aexists(dataset_, "MATLAB_object_decode") > 0) {
+      reject_file(label(), "it is a MATLAB object; save a plain matrix, as table2array gives");
+    }
     const Handle type(H5Dget_type(dataset_));
     if (const H5T_class_t kind = H5Tget_class(type);
         kind == H5T_STRING && std::cmp_less_equal(H5Tget_size(type), most_name_bytes)) {
@@ -136,7 +143,7 @@ class Hdf5Reader final : public ArrayReader {
     } else if (kind != H5T_FLOAT && kind != H5T_INTEGER && kind != H5T_ENUM) {
       reject_file(label(), "it does not hold plain real numbers");
     } else {
-      read_packing();
+      read_packing(type);
     }
     const Handle space(H5Dget_space(dataset_));
     extents_.resize(std::max(0, H5Sget_simple_extent_ndims(space)));
@@ -176,6 +183,7 @@ class Hdf5Reader final : public ArrayReader {
           H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
       if (outcome < 0) reject_unreadable();
     }
+    // Of the selection's own shape, which the library copies far faster than a flat one.
     const Handle held(
         count.empty() ? H5Screate(H5S_SCALAR)
                       : H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
@@ -221,9 +229,14 @@ class Hdf5Reader final : public ArrayReader {
   }
 
   // By the conventions of netCDF. The marks of missing values apply before the scale.
-  void read_packing() {
+  void read_packing(hid_t type) {
     fill_values_ = numbers_in("missing_value", most_nesting);
     for (const double value : numbers_in("_FillValue", 1)) fill_values_.push_back(value);
+    if (std::size_t bits = 0; H5Tget_class(type) == H5T_FLOAT &&
+                              H5Tget_fields(type, nullptr, nullptr, nullptr, nullptr, &bits) >= 0) {
+      set_significant_bits(static_cast<int>(std::min<std::size_t>(bits + 1, 53)));
+    }
+    for (double& value : fill_values_) value = as_stored(value);  // h5py writes them as doubles.
     for (const double value : numbers_in("scale_factor", 1)) scale_ = value;
     for (const double value : numbers_in("add_offset", 1)) offset_ = value;
     is_packed_ = scale_ != 1 || offset_ != 0;
@@ -287,21 +300,60 @@ class Hdf5Reader final : public ArrayReader {
   double offset_ = 0;
 };
 
-std::vector<std::string> hdf5_keys(const InputFile& file) {
-  const auto lock = enter_library();
-  return list_names(Handle(open_file(file)), file).arrays;
-}
+class Hdf5File final : public Container {
+ public:
+  explicit Hdf5File(const InputFile& file) : file_(file), root_(open_file(file)) {}
 
-std::unique_ptr<ArrayReader> open_hdf5(const InputFile& file, const std::string& key) {
-  const auto lock = enter_library();
-  const Handle root(open_file(file));
-  return std::make_unique<Hdf5Reader>(root, dataset_name(root, file, key), file);
-}
+  // Level by level, since a walk of the whole file would follow no link and enter no group twice.
+  [[nodiscard]] std::vector<std::string> keys_like(const std::string& pattern) const override {
+    const auto lock = enter_library();
+    const auto levels = split(pattern, '/');
+    std::vector<std::string> found{""};
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      const H5I_type_t kind = i + 1 < levels.size() ? H5I_GROUP : H5I_DATASET;
+      for (const std::string& group : std::exchange(found, {})) {
+        for (const std::string& name : names_like(members_of(group), std::string(levels[i]))) {
+          const std::string path = group + name;
+          const Handle object(H5Oopen(root_, path.c_str(), H5P_DEFAULT));
+          if (object < 0) reject_link(root_, path, file_);
+          if (H5Iget_type(object) == kind) found.push_back(kind == H5I_GROUP ? path + '/' : path);
+        }
+        if (std::ssize(found) > most_arrays) {
+          reject_file(file_.label(),
+                      fmt::format("over {} of its names match {}", most_arrays, quote(pattern)));
+        }
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::unique_ptr<ArrayReader> open(const std::string& key) const override {
+    const auto lock = enter_library();
+    return std::make_unique<Hdf5Reader>(root_, dataset_name(root_, file_, key), file_);
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> members_of(const std::string& group) const {
+    const auto note = [](hid_t /*in*/, const char* name, const H5L_info_t* /*link*/, void* to) {
+      static_cast<std::vector<std::string>*>(to)->emplace_back(name);
+      return herr_t{0};
+    };
+    std::vector<std::string> names;
+    if (H5Literate_by_name(root_, ('/' + group).c_str(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr,
+                           note, &names, H5P_DEFAULT) < 0) {
+      reject_file(file_.label(), "this HDF5 file is damaged: " + library_reason());
+    }
+    return names;
+  }
+
+  const InputFile& file_;
+  Handle root_;
+};
 
 }  // namespace
 }  // namespace ufm
 
-const ufm::Container* ufm_hdf5_container() {
-  static constexpr ufm::Container container{ufm::hdf5_keys, ufm::open_hdf5};
-  return &container;
+void ufm_open_hdf5(const ufm::InputFile& file, std::unique_ptr<ufm::Container>& opened) {
+  const auto lock = ufm::enter_library();
+  opened = std::make_unique<ufm::Hdf5File>(file);
 }

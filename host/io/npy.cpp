@@ -146,6 +146,8 @@ class NpyReader final : public ArrayReader {
     }
     decode_ = found->second;
     item_bytes_ = type.back() - '0';
+    if (decode_ == decode_half) set_significant_bits(11);
+    if (decode_ == decode_bfloat16) set_significant_bits(8);
   }
 
   bool parse_text_type(const std::string& type) {

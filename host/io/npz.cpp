@@ -12,12 +12,13 @@
 namespace ufm {
 namespace {
 
-using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using Archive = std::shared_ptr<zip_t>;
 
 Archive open_archive(const InputFile& file) {
   int code = 0;
-  Archive archive(zip_open(file.path().c_str(), ZIP_RDONLY, &code), zip_discard);
-  if (archive) return archive;
+  if (zip_t* const archive = zip_open(file.path().c_str(), ZIP_RDONLY, &code)) {
+    return {archive, zip_discard};
+  }
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   const std::string reason = zip_error_strerror(&error);
@@ -81,44 +82,45 @@ class Member {
   Index position_ = 0;
 };
 
-struct Listing {
-  std::vector<std::string> names;
-  std::vector<Index> indices;
-};
+class Npz final : public Container {
+ public:
+  explicit Npz(const InputFile& file) : file_(file), archive_(open_archive(file)) {
+    const Index members = zip_get_num_entries(archive_.get(), 0);
+    if (members > most_arrays) {
+      reject_file(file.label(), fmt::format("it has more than {} members", most_arrays));
+    }
+    for (Index i = 0; i < members; ++i) {
+      const char* const stored = zip_get_name(archive_.get(), i, 0);
+      const std::string_view name = stored == nullptr ? "" : stored;
+      reject_if_foreign(file, name);
+      if (!name.ends_with(".npy")) continue;
+      names_.emplace_back(name.substr(0, name.size() - 4));
+      indices_.push_back(i);
+    }
+  }
 
-Listing list_arrays(const Archive& archive, const InputFile& file) {
-  const Index members = zip_get_num_entries(archive.get(), 0);
-  if (members > most_arrays) {
-    reject_file(file.label(), fmt::format("it has more than {} members", most_arrays));
+  [[nodiscard]] std::vector<std::string> keys_like(const std::string& pattern) const override {
+    return names_like(names_, pattern);
   }
-  Listing found;
-  for (Index i = 0; i < members; ++i) {
-    const char* const stored = zip_get_name(archive.get(), i, 0);
-    const std::string_view name = stored == nullptr ? "" : stored;
-    reject_if_foreign(file, name);
-    if (!name.ends_with(".npy")) continue;
-    found.names.emplace_back(name.substr(0, name.size() - 4));
-    found.indices.push_back(i);
+
+  [[nodiscard]] std::unique_ptr<ArrayReader> open(const std::string& key) const override {
+    const Index chosen = choose_array(names_, key, file_.label());
+    const std::string label = fmt::format("{}, array {}", file_.label(), quote(names_[chosen]));
+    const auto member = std::make_shared<Member>(archive_, indices_[chosen],
+                                                 std::ssize(file_.content().bytes()), label);
+    const auto read = [member](Index offset, std::span<char> to) { member->read(offset, to); };
+    return open_npy({member->size(), read, true}, label);
   }
-  return found;
-}
+
+ private:
+  const InputFile& file_;
+  Archive archive_;
+  std::vector<std::string> names_;
+  std::vector<Index> indices_;
+};
 
 }  // namespace
 
-std::vector<std::string> npz_keys(const InputFile& file) {
-  return list_arrays(open_archive(file), file).names;
-}
-
-std::unique_ptr<ArrayReader> open_npz(const InputFile& file, const std::string& key) {
-  Archive archive = open_archive(file);
-  const auto [names, indices] = list_arrays(archive, file);
-  const Index chosen = choose_array(names, key, file.label());
-  const std::string label = fmt::format("{}, array {}", file.label(), quote(names[chosen]));
-  const auto member = std::make_shared<Member>(std::move(archive), indices[chosen],
-                                               std::ssize(file.content().bytes()), label);
-  return open_npy({member->size(),
-                   [member](Index offset, std::span<char> to) { member->read(offset, to); }, true},
-                  label);
-}
+std::unique_ptr<Container> open_npz(const InputFile& file) { return std::make_unique<Npz>(file); }
 
 }  // namespace ufm

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <fnmatch.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -10,7 +9,6 @@
 
 #include "host/base/errors.hpp"
 #include "host/base/text.hpp"
-#include "host/io/containers.hpp"
 
 namespace ufm {
 namespace {
@@ -53,15 +51,9 @@ std::vector<std::string> matching_files(const std::string& source) {
   throw InputError("no file matches " + quote(source));
 }
 
-std::vector<std::string> matching_keys(const InputFile& file) {
-  const std::string& key = file.key();
+std::vector<std::string> matching_keys(const Container& container, const std::string& key) {
   if (!is_pattern(key)) return {key};
-  std::vector<std::string> names = array_keys(file);
-  const std::string pattern = key.substr(key.starts_with('/') ? 1 : 0);
-  if (std::ranges::count(names, pattern) > 0) return {key};
-  std::erase_if(names, [&](const std::string& name) {
-    return fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME) != 0;
-  });
+  std::vector<std::string> names = container.keys_like(key.substr(key.starts_with('/') ? 1 : 0));
   sort_naturally(names);
   return names.empty() ? std::vector{key} : names;  // Opening it then lists what there is.
 }

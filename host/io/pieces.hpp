@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/io/categories.hpp"
-#include "host/io/input_file.hpp"
+#include "host/io/containers.hpp"
 #include "host/io/table.hpp"
 
 namespace ufm {
@@ -10,7 +10,7 @@ namespace ufm {
 // Both are in natural order, with 2 before 10. A name that is there is never taken for a pattern.
 // The sources keep any :KEY.
 std::vector<std::string> matching_files(const std::string& source);
-std::vector<std::string> matching_keys(const InputFile& file);
+std::vector<std::string> matching_keys(const Container& container, const std::string& key);
 
 class JoinedTable {
  public:

@@ -48,23 +48,47 @@ bool is_evenly_spaced(const Record& record) {
   return std::ranges::adjacent_find(x, is_uneven) == x.end();
 }
 
+std::vector<double> numbers_under(std::span<const Record> rows, Index column) {
+  std::vector<double> numbers;
+  for (const Record& row : rows.subspan(1)) {
+    const auto value = column < row.width() ? number_in(row.cells[column]) : std::nullopt;
+    if (value && !std::isnan(*value)) numbers.push_back(*value);
+  }
+  return numbers;
+}
+
 // Whether each number of the first row lies more than so many of its column's ranges from it.
 bool stands_apart(std::span<const Record> rows, double ranges) {
   bool any_varies = false;
   for (Index j = 0; j < rows[0].width(); ++j) {
     const auto first = number_in(rows[0].cells[j]);
     if (!first) continue;
-    double low = HUGE_VAL;
-    double high = -HUGE_VAL;
-    for (const Record& row : rows.subspan(1)) {
-      const double value = j < row.width() ? number_in(row.cells[j]).value_or(NAN) : NAN;
-      low = std::fmin(low, value);
-      high = std::fmax(high, value);
-    }
-    if (std::max(low - *first, *first - high) <= ranges * (high - low) || high < low) return false;
+    const std::vector<double> column = numbers_under(rows, j);
+    if (column.empty()) return false;
+    const auto [low, high] = std::ranges::minmax(column);
+    if (std::max(low - *first, *first - high) <= ranges * (high - low)) return false;
     any_varies = any_varies || high > low;
   }
   return any_varies;
+}
+
+// Whether the first row alone has whole numbers. So has the start of a trajectory, but that lies
+// near the next row.
+bool is_whole_alone(std::span<const Record> rows) {
+  Index cells = 0;
+  Index whole = 0;
+  bool jumps = false;
+  for (Index j = 0; j < rows[0].width(); ++j) {
+    const auto first = number_in(rows[0].cells[j]);
+    if (!first) continue;
+    const std::vector<double> column = numbers_under(rows, j);
+    if (!parse_integer(rows[0].cells[j]) || column.empty()) return false;
+    cells += std::ssize(column);
+    whole += std::ranges::count_if(column, [](double x) { return x == std::floor(x); });
+    const auto [low, high] = std::ranges::minmax(column);
+    jumps = jumps || std::abs(column[0] - *first) > (high - low) / 4;
+  }
+  return jumps && 50 * whole <= cells;
 }
 
 // Wavelengths, years or times as names: they are in order, and unlike the rows under them.
@@ -78,7 +102,8 @@ bool looks_like_names(std::span<const Record> rows) {
   // Small whole numbers are evenly spaced by chance.
   const bool is_even_alone = is_evenly_spaced(rows[0]) && (x.size() > 4 || std::abs(x[0]) >= 100) &&
                              std::ranges::none_of(rows.subspan(1), is_evenly_spaced);
-  return is_ordered && (is_even_alone || stands_apart(rows, 10));
+  return is_ordered &&
+         (is_even_alone || stands_apart(rows, 10) || (x.size() > 2 && is_whole_alone(rows)));
 }
 
 class PreambleFinder {

@@ -68,11 +68,14 @@ std::string_view RecordReader::finish_line() {
 }
 
 bool RecordReader::at_hashed_record() const {
-  if (marks_.hashed_width == 0 || rest().substr(1, 1).find_first_of(" \t#") == 0) return false;
+  if (marks_.hashed_width == 0) return false;
   const std::string_view line = rest().substr(0, rest().find_first_of("\r\n"));
+  // A space after the # makes a comment, except among word vectors, where # is one of the words.
+  const bool may_be_word = delimiter() == ' ' && marks_.hashed_numbers >= 8;
+  if (!may_be_word && line.find_first_not_of('#') == line.find(' ')) return false;
   Record record;
   try {
-    RecordReader(line, {delimiter(), marks_.quotes, '\n'}, "").next(record);
+    RecordReader(line, {delimiter(), marks_.quotes, no_comment}, "").next(record);
   } catch (const InputError&) {
     return false;
   }
@@ -99,8 +102,11 @@ bool RecordReader::take_quoted(std::string_view& cell) {
   const std::string_view text = rest();
   const char mark = text[0];
   std::size_t closing = text.find(mark, 1);
-  while (closing != std::string_view::npos && text.substr(closing + 1).starts_with(mark)) {
-    closing = text.find(mark, closing + 2);
+  while (closing != std::string_view::npos) {
+    const bool is_escaped =
+        marks_.has_escapes && (closing - text.find_last_not_of('\\', closing - 1)) % 2 == 0;
+    if (!is_escaped && !text.substr(closing + 1).starts_with(mark)) break;
+    closing = text.find(mark, closing + (is_escaped ? 1 : 2));
   }
   const std::string_view inside = text.substr(1, closing - 1);
   const Index breaks = std::max(std::ranges::count(inside, '\n'), std::ranges::count(inside, '\r'));
@@ -161,14 +167,18 @@ bool RecordReader::next(Record& record) {
 
 bool swallows_rows(const Record& record, char delimiter) {
   if (record.lines.empty() || record.width() == 1) return false;
-  const bool has_numbers = std::ranges::any_of(record.cells, is_number);
+  const auto is_value = [](std::string_view cell) {
+    return is_number(cell) || (!cell.empty() && is_missing(cell));
+  };
+  Index with_values = 0;
   RecordReader reader(record.lines, {delimiter, ""}, "");
   for (Record line; reader.next(line);) {
     const bool fits =
         line.width() == record.width() || (delimiter == ' ' && line.width() > record.width());
-    if (!fits || (has_numbers && std::ranges::none_of(line.cells, is_number))) return false;
+    if (!fits) return false;
+    if (std::ranges::any_of(line.cells, is_value)) ++with_values;
   }
-  return true;
+  return with_values > 1 || std::ranges::none_of(record.cells, is_number);
 }
 
 std::string unescaped(std::string_view cell) {

@@ -18,11 +18,13 @@ struct Record {
 
 // The delimiter of a file with one column.
 inline constexpr char no_delimiter = '\n';
+inline constexpr char no_comment = '\n';
 
 struct Punctuation {
   char delimiter = ',';
   std::string_view quotes = "\"";
   char comment = '#';
+  bool has_escapes = false;  // Whether a backslash keeps a quotation mark from closing a cell.
   // A line that begins with #, as in #00ff7f, is a record after all if it has this many cells, and
   // at least so many numbers or missing values after the first.
   Index hashed_width = 0;

@@ -27,12 +27,6 @@ nlohmann::json read_header(const InputFile& file) {
   return header;
 }
 
-std::vector<std::string> names_of_tensors(const nlohmann::json& header) {
-  std::vector<std::string> names;
-  for (const auto& entry : header.items()) names.push_back(entry.key());
-  return names;
-}
-
 std::vector<Index> counts_in(const nlohmann::json& tensor, const char* key,
                              const std::string& label) {
   const auto is_count = [](const nlohmann::json& value) {
@@ -58,6 +52,37 @@ std::string numpy_type(const nlohmann::json& tensor, const std::string& label) {
   return std::string(types.at(name));
 }
 
+class Safetensors final : public Container {
+ public:
+  explicit Safetensors(const InputFile& file) : file_(file), header_(read_header(file)) {
+    for (const auto& entry : header_.items()) names_.push_back(entry.key());
+  }
+
+  [[nodiscard]] std::vector<std::string> keys_like(const std::string& pattern) const override {
+    return names_like(names_, pattern);
+  }
+
+  [[nodiscard]] std::unique_ptr<ArrayReader> open(const std::string& key) const override {
+    const std::string& name = names_[choose_array(names_, key, file_.label())];
+    const std::string label = fmt::format("{}, array {}", file_.label(), quote(name));
+    const nlohmann::json& tensor = header_[name];
+
+    const NpyBytes data = bytes_of_file(file_).from(length_bytes + header_bytes(file_));
+    const std::vector<Index> ends = counts_in(tensor, "data_offsets", label);
+    if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > data.size) {
+      reject_file(label, "it is cut short: the header promises more bytes than follow it");
+    }
+    NpyBytes values = data.from(ends[0]);
+    values.size = ends[1] - ends[0];
+    return open_packed(values, numpy_type(tensor, label), counts_in(tensor, "shape", label), label);
+  }
+
+ private:
+  const InputFile& file_;
+  nlohmann::json header_;
+  std::vector<std::string> names_;
+};
+
 }  // namespace
 
 bool is_safetensors(std::string_view bytes) {
@@ -65,25 +90,8 @@ bool is_safetensors(std::string_view bytes) {
   return bytes.size() > length_bytes && bytes.substr(4).starts_with("\0\0\0\0{"sv);
 }
 
-std::vector<std::string> safetensors_keys(const InputFile& file) {
-  return names_of_tensors(read_header(file));
-}
-
-std::unique_ptr<ArrayReader> open_safetensors(const InputFile& file, const std::string& key) {
-  const nlohmann::json header = read_header(file);
-  const std::vector<std::string> names = names_of_tensors(header);
-  const std::string& name = names[choose_array(names, key, file.label())];
-  const std::string label = fmt::format("{}, array {}", file.label(), quote(name));
-  const nlohmann::json& tensor = header[name];
-
-  const NpyBytes data = bytes_of_file(file).from(length_bytes + header_bytes(file));
-  const std::vector<Index> ends = counts_in(tensor, "data_offsets", label);
-  if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > data.size) {
-    reject_file(label, "it is cut short: the header promises more bytes than follow it");
-  }
-  NpyBytes values = data.from(ends[0]);
-  values.size = ends[1] - ends[0];
-  return open_packed(values, numpy_type(tensor, label), counts_in(tensor, "shape", label), label);
+std::unique_ptr<Container> open_safetensors(const InputFile& file) {
+  return std::make_unique<Safetensors>(file);
 }
 
 }  // namespace ufm

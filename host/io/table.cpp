@@ -7,6 +7,7 @@
 #include "host/io/columns.hpp"
 #include "host/io/containers.hpp"
 #include "host/io/pieces.hpp"
+#include "host/io/row_index.hpp"
 #include "host/io/table_builder.hpp"
 #include "host/io/text_table.hpp"
 
@@ -43,9 +44,10 @@ void for_each_piece(const std::string& source, const TableRequest& request, cons
   const std::vector<std::string> sources = matching_files(source);
   for (const std::string& each : sources) {
     const auto file = std::make_shared<InputFile>(each);
-    const std::vector<std::string> keys = matching_keys(*file);
+    const std::unique_ptr<Container> container = open_container(*file);
+    const std::vector<std::string> keys = matching_keys(*container, file->key());
     for (const std::string& key : keys) {
-      if (!offer({file, open_array(*file, key)}, sources.size() * keys.size() == 1)) return;
+      if (!offer({file, container->open(key)}, sources.size() * keys.size() == 1)) return;
     }
   }
 }
@@ -76,7 +78,8 @@ double checked(double value, const ArrayReader& array, Index row, Index column,
 }
 
 Table read_array_table(ArrayReader& array, const std::vector<std::string>& names,
-                       const TableRequest& request) {
+                       TableRequest request) {
+  for (double& mark : request.format.missing) mark = array.as_stored(mark);
   const std::vector<Index> chosen = request.choose(array.columns(), names);
   request.require_one_for_labels(std::ssize(chosen), array.label());
   Table table;
@@ -146,6 +149,8 @@ bool add_piece(const Opened& opened, TableRequest request, JoinedTable& joined) 
   Table piece =
       request.format.transpose ? read_transposed(opened, request) : read_as_stored(opened, request);
   piece.label = opened.label();
+  const bool may_have_index = !opened.array || !opened.names.empty();
+  if (may_have_index && request.columns.empty() && !request.format.transpose) question_index(piece);
   const bool wants_more = piece.values.rows() < request.most_rows;
   joined.add(std::move(piece));
   return wants_more;
@@ -201,10 +206,7 @@ Rows stream_table(const std::string& source, const TableRequest& request) {
     return !streamed && add_piece(piece, request, joined);
   });
   if (streamed) return *streamed;
-  const auto held = std::make_shared<Matrix>(joined.finish().values);
-  return {held->rows(), held->columns(), [held](Index first, Index count) {
-            return held->block(first, 0, count, held->columns());
-          }};
+  return Rows::holding(joined.finish().values);
 }
 
 }  // namespace ufm

@@ -10,6 +10,7 @@
 #include "host/io/categories.hpp"
 #include "host/io/files.hpp"
 #include "host/io/preamble.hpp"
+#include "host/io/row_index.hpp"
 #include "host/io/table_builder.hpp"
 
 namespace ufm {
@@ -52,31 +53,12 @@ void drop_margins(const std::vector<std::string>& names, std::span<const Record>
   }
   // pandas adds one each time that a table is read and written again.
   for (Index j = 0; chosen.size() > 1 && chosen[0] == j && !names.empty(); ++j) {
-    const bool is_index = (j == 0 && names[j].empty()) || names[j].starts_with("Unnamed: 0");
+    const bool is_index = (j == 0 && names[j].empty()) || is_unnamed_index(names[j]);
     if (!is_index) break;
     chosen.erase(chosen.begin());
     notes.push_back(j == 0 ? "left out the first column, an index without a name"
                            : "left out the column " + quote(names[j]) + ", an index");
   }
-}
-
-// An index under a name may be meant, so it stays. One whose rows were filtered has gaps.
-void question_index(Table& table) {
-  constexpr std::array<std::string_view, 6> usual{"X", "X.1", "...1", "index", "level_0", "V1"};
-  constexpr Index least_rows = 8;
-  const Matrix& values = table.values;
-  if (values.rows() < least_rows || values.columns() < 2) return;
-  const bool has_gaps = table.dropped > 0 || std::ranges::count(usual, table.names[0]) > 0;
-  double last = values(0, 0) == 0 ? -1 : 0;
-  for (Index i = 0; i < values.rows(); last = values(i++, 0)) {
-    const double step = values(i, 0) - last;
-    const bool counts_on = step == 1 || (has_gaps && step > 1 && step == std::floor(step));
-    if (!counts_on) return;
-  }
-  table.warnings.push_back(
-      fmt::format("the column {} counts from {} to {}, as an index does; to leave it out, name the "
-                  "others with --columns",
-                  quote(table.names[0]), values(0, 0), values(values.rows() - 1, 0)));
 }
 
 std::string what_is_wrong(std::string_view cell, Spelling spelling, const TableRequest& request) {
@@ -167,7 +149,6 @@ class TextReader {
     }
     builder.finish(table);
     question_first_zero(table);
-    if (request_.columns.empty() && !request_.format.transpose) question_index(table);
     if (reader_.hashed() > 0) {
       table.warnings.push_back(
           fmt::format("took {} whose first cell begins with #; a space after the # makes a comment",
@@ -333,6 +314,13 @@ class TextReader {
           !request_.format.declares_missing(plain))
         return plain;
     }
+    return other_value_in(record, column, takes_missing);
+  }
+
+  // Apart, so that a plain number does not pay for this function's stack frame.
+  [[nodiscard, gnu::noinline]] double other_value_in(const Record& record, Index column,
+                                                     bool takes_missing) const {
+    const std::string_view cell = record.cells[column];
     const auto value = read_number(cell, spelling_);
     const bool is_declared = value && request_.format.declares_missing(*value);
     if (value && std::isfinite(*value) && !is_declared) return *value;

@@ -20,8 +20,8 @@ struct TargetOptions : FileOptions {
   static void for_each(Self& o, const Visit& visit) {
     using I = OptionInfo;
     visit(I{"targets", "SOURCE",
-            "text, .npy, or FILE:KEY in .npz or HDF5, with samples in rows; - for standard input; "
-            "preset:NAME; spectrum:LIST; classes:SIZES"},
+            "text, ARFF, .npy, or FILE:KEY in .npz, safetensors or HDF5, with samples in rows; a * "
+            "joins pieces; - for standard input; preset:NAME; spectrum:LIST; classes:SIZES"},
           o.targets);
     visit(I{"columns", "LIST", "names, 0-based indices or Python slices (all)"}, o.columns);
     FileOptions::for_each(o, visit);

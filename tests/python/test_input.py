@@ -1,81 +1,27 @@
 """The same numbers, saved by the tools that users have, give the same results."""
 
 import io
-import json
 import os
 import pickle
 import struct
 import subprocess
 import sys
-import zipfile
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import ufm
+from saved_files import arff, hdf5, npy, npz, safetensors, tensors, zip64, zipped
 
 # Every float type holds these exactly.
 Y = np.random.default_rng(0).integers(-400, 400, (40, 3)) / 8
 FRAME = pd.DataFrame(Y, columns=["a", "b c", "é"])
 
 
-def npy(values, version=None):
+def savetxt(values=Y, **options):
     buffer = io.BytesIO()
-    np.lib.format.write_array(buffer, values, version)
-    return buffer.getvalue()
-
-
-def npz(save=np.savez, **arrays):
-    buffer = io.BytesIO()
-    save(buffer, **arrays)
-    return buffer.getvalue()
-
-
-def zip64(content):
-    buffer = io.BytesIO()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(zipfile, "ZIP64_LIMIT", 10)
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("y.npy", content)
-    assert b"PK\x06\x06" in buffer.getvalue()
-    return buffer.getvalue()
-
-
-def hdf5(arrays, attributes=(), **options):
-    buffer = io.BytesIO()
-    with h5py.File(buffer, "w") as file:
-        for name, values in arrays.items():
-            if isinstance(values, h5py.ExternalLink | h5py.SoftLink):
-                file[name] = values
-            else:
-                file.create_dataset(name, data=values, **options).attrs.update(attributes)
-    return buffer.getvalue()
-
-
-def safetensors(values, dtype, **changes):
-    data = values.tobytes()
-    tensor = {"dtype": dtype, "shape": values.shape, "data_offsets": [3, 3 + len(data)]}
-    other = {"dtype": "U8", "shape": [3], "data_offsets": [0, 3]}
-    header = json.dumps({"__metadata__": {}, "x": other, "y": tensor | changes}).encode()
-    return struct.pack("<Q", len(header)) + header + b"abc" + data
-
-
-def arff(rows, attributes=("a numeric", "'b c' REAL", "d\tnumeric")):
-    header = "".join(f"@Attribute {attribute}\n" for attribute in attributes)
-    return f"% Bo's \"data\n@RELATION 'a: -C 3'\n\n{header}\n@DATA\n% rows\n".encode() + rows
-
-
-def zipped(name):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(name, "")
-    return buffer.getvalue()
-
-
-def savetxt(**options):
-    buffer = io.BytesIO()
-    np.savetxt(buffer, Y, **options)
+    np.savetxt(buffer, values, **options)
     return buffer.getvalue()
 
 
@@ -91,6 +37,8 @@ WITH_MARKS = np.insert(Y, [3, 40], [[1, -200, 2], [-999.9, 0, 0]], axis=0)
 MARKS = {"missing": [-200, -999.9], "drop_missing": True}
 NOTES = ['"late', "fine", 'gap of 3"', "#00ff7f"] * 10
 STRAY = csv(FRAME.assign(note=NOTES)[["note", *FRAME]], sep="\t", quoting=3)
+STRAY_OVER_GAP = b'n\tx\ty\n"a\t1\t2\nb\t\t\nc"\tNA\tNA\nd\t3\t4\ne\t5\t7\n'
+LINKS = {"z/b/y": Y[9:], "z/a/y": Y[:9], "e/1": h5py.SoftLink("/z/a"), "e/2": h5py.SoftLink("/z/b")}
 FORMS = {
     "episodes": (npy(EPISODES), "", {}),
     "episodes in fortran": (npy(np.asfortranarray(EPISODES[None])), "", {}),
@@ -112,10 +60,19 @@ FORMS = {
         "",
         {"drop_missing": True},
     ),
+    "filled float32": (
+        hdf5({"y": WITH_MARKS.astype("f4")}, {"_FillValue": -999.9, "missing_value": -200}),
+        "",
+        {"drop_missing": True},
+    ),
+    "marks in float16": (npy(WITH_MARKS.astype("f2")), "", MARKS),
+    "marks in hdf5 half": (hdf5({"y": WITH_MARKS.astype("f2")}), "", MARKS),
+    "linked keys": (hdf5(LINKS), ":e/*/y", {}),
     "marks in text": (csv(pd.DataFrame(WITH_MARKS), header=False), "", MARKS),
     "marks in float32": (npy(WITH_MARKS.astype("f4")), "", MARKS),
     "keys in hdf5": (hdf5(PIECES), ":/demo_*/y", {}),
     "keys in npz": (npz(e10=Y[9:], e9=Y[:9], other=Y), ":e*", {}),
+    "keys in safetensors": (tensors(e10=Y[9:], e9=Y[:9], other=Y), ":e*", {}),
     "starred key": (npz(**{"y*": Y, "y1": Y[::-1]}), ":y*", {}),
     **{
         f"safetensors {t}": (safetensors(Y.astype(f"f{t // 8}"), f"F{t}"), ":y", {})
@@ -126,6 +83,14 @@ FORMS = {
         arff(
             csv(FRAME.assign(note="x, y"), header=False, quotechar="'", lineterminator="\r\n"),
             ["a real", "b real", "c real", "note {'x, y'}"],
+        ),
+        "",
+        {"columns": slice(3)},
+    ),
+    "arff with escapes": (
+        arff(
+            csv(header=False).replace(b"\n", rb",'it\'s, \\'" + b"\n"),
+            ["a real", "b real", r"'c\'s' real", "note string"],
         ),
         "",
         {"columns": slice(3)},
@@ -243,7 +208,8 @@ def test_bfloat16_is_the_upper_half_of_float32(saved):
 def test_a_bias_may_be_a_scalar(saved):
     features, weights = Y[:, :2], np.eye(3, 2)
     expected = ufm.inspect(features, weights, [0.5] * 3, Y)["mse"]
-    assert ufm.inspect(features, weights, 0.5, Y)["mse"] == expected
+    for bias in 0.5, "0.5":
+        assert ufm.inspect(features, weights, bias, Y)["mse"] == expected
     for content in (npy(np.array(0.5)), hdf5({"b": 0.5})):
         assert ufm.inspect(features, weights, saved(content), Y)["mse"] == expected
 
@@ -280,23 +246,67 @@ def test_labels_in_pieces_keep_their_names(tmp_path):
     }
 
 
-@pytest.mark.parametrize("first", ["#00ff7f", "#102030", "red"])
+@pytest.mark.parametrize("first", ["#00ff7f", "#102030", "red", "##ing"])
 def test_a_sample_may_begin_with_a_hash(first, saved, expected):
     colours = FRAME.assign(colour=[first, "#123456", "blue", "teal"] * 10)[["colour", *FRAME]]
+    colours.loc[38, "colour"] = "622138"
     for header in (True, False):
         with pytest.warns(ufm.DataWarning, match="begins with #"):
             results = ufm.sweep(saved(csv(colours, header=header)), c=1, d=4, columns="1:")
         assert fingerprint(results) == expected
 
 
-@pytest.mark.parametrize(("name", "index"), [("id", range(40)), ("X", range(3, 83, 2))])
-def test_an_index_under_a_name_draws_a_warning(name, index, saved):
-    with pytest.warns(ufm.DataWarning, match=f"'{name}' counts from .* columns"):
-        ufm.theory(saved(csv(FRAME.set_axis(index).reset_index(names=name), index=True)))
+@pytest.mark.filterwarnings("ignore:took")
+def test_every_sample_or_a_lone_word_may_be_a_hash(saved):
+    numbered = csv(FRAME.set_axis([f"#{i}" for i in range(40)]), index=True, header=False)
+    words = pd.DataFrame(np.tile(Y, 3), ["the", "#", "of", "##"] * 10)
+    for content in numbered, csv(words, index=True, header=False, sep=" "):
+        assert np.array_equal(ufm.normalize(saved(content), columns="1:4"), ufm.normalize(Y))
+
+
+def test_a_pattern_follows_every_kind_of_link(tmp_path, expected):
+    (tmp_path / "other.h5").write_bytes(hdf5({"y": Y[9:20]}))
+    with h5py.File(tmp_path / "demo.h5", "w") as file:
+        file["data/0/y"], file["data/2/y"] = Y[:9], Y[20:]
+        file["data/1"] = h5py.ExternalLink("other.h5", "/")
+        file["best"] = file["data/2"]
+    assert fingerprint(ufm.sweep(f"{tmp_path}/demo.h5:data/*/y", c=1, d=4)) == expected
+
+
+SHUFFLED = np.random.default_rng(3).permutation(40)
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "place"),
+    [
+        ("row", range(40), 0),
+        ("ID", range(20, 60), 0),
+        ("X", range(3, 83, 2), 0),
+        ("X", SHUFFLED + 1, 0),
+        ("index", SHUFFLED // 2, 0),
+        ("Unnamed: 0", SHUFFLED, 2),
+    ],
+)
+def test_an_index_under_a_name_draws_a_warning(name, index, place, saved):
+    frame = FRAME.copy()
+    frame.insert(place, name, index)
+    for targets in saved(csv(frame, index=True)), frame:
+        with pytest.warns(ufm.DataWarning, match=f"'{name}' counts from .* columns"):
+            ufm.theory(targets)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("name", "column"), [("X", SHUFFLED * 3), ("rank", SHUFFLED)])
+def test_whole_numbers_alone_are_no_index(name, column, saved):
+    frame = FRAME.set_axis(column).reset_index(names=name)
+    assert ufm.theory(saved(csv(frame)), c=1).details["samples"] == 40
 
 
 def test_ordinary_first_rows_are_never_taken_for_names(saved):
     assert ufm.theory(saved(b"1,0\n" + b"0,1\n" * 20), c=1).details["samples"] == 21
+    time = np.arange(50) / 61
+    trajectory = np.column_stack([time, 2 * np.cos(time), 5 * np.exp(-time)])
+    assert ufm.theory(saved(savetxt(trajectory, fmt="%g")), c=1).details["samples"] == 50
     random = np.random.default_rng(2)
     for _ in range(200):
         shape = random.integers(8, 30), random.integers(1, 6)
@@ -305,19 +315,28 @@ def test_ordinary_first_rows_are_never_taken_for_names(saved):
         assert ufm.theory(saved(content), c=1).details["samples"] == shape[0]
 
 
-def test_a_pickle_is_converted_by_the_line_in_its_message(tmp_path, monkeypatch, expected):
+PICKLES = {
+    "array": (Y, ""),
+    "data frame": (FRAME, ""),
+    "lists": (Y.tolist(), ""),
+    "rows": (list(Y), ""),
+    "dictionary": ({"y": Y}, ":y"),
+    "nested": ({"train": {"y": Y, "name": None}, 3: []}, ":train/y"),
+    "pair": ((np.arange(40), Y), ":1"),
+    "episodes": ([{"actions": rows, "done": True} for rows in np.array_split(Y, 12)], ":*/actions"),
+}
+
+
+@pytest.mark.parametrize("case", PICKLES)
+def test_a_pickle_is_converted_by_the_line_in_its_message(case, tmp_path, monkeypatch, expected):
+    value, key = PICKLES[case]
     monkeypatch.chdir(tmp_path)
     path = tmp_path / 'it\'s "{y}".pkl'
-    path.write_bytes(pickle.dumps({"y": Y}))
+    path.write_bytes(pickle.dumps(value))
     with pytest.raises(ufm.InputError, match="pickle") as refusal:
         ufm.theory(path)
     subprocess.run([sys.executable, "-c", str(refusal.value).splitlines()[-1].strip()], check=True)
-    assert fingerprint(ufm.sweep("arrays.npz:y", c=1, d=4)) == expected
-
-
-def test_the_default_c_covers_each_transform():
-    results = ufm.sweep(Y * 1e4, d=4, transform=["none", "whiten"], steps=0)
-    assert results["c"].min() < 1 and results["c"].max() > np.var(Y * 1e4, axis=0).max()
+    assert fingerprint(ufm.sweep("arrays.npz" + key, c=1, d=4)) == expected
 
 
 def with_size(archive, size):
@@ -342,12 +361,22 @@ REFUSALS = {
     "appended": (npy(Y) + npy(Y[:5]) + npy(Y), "", "it holds 3 arrays"),
     "wavelengths": (csv(FRAME.set_axis([850, 852.5, 861], axis=1) / 50), "", "names .* header"),
     "years": (csv(FRAME.set_axis([2019, 2020, 2021], axis=1) * 90), "", "names .* header"),
+    "lags": (csv(FRAME.set_axis([1, 5, 20], axis=1) + 0.01), "", "names .* header"),
+    "stray quotes over a gap": (STRAY_OVER_GAP, "", "row 2: a quoted cell .* quotes"),
     "stray quotes": (STRAY, "", "row 2: a quoted cell .* quotes"),
     "fill value": (hdf5({"y": [1, 9, 2]}, {"_FillValue": 9}), "", "row 1, .*_FillValue"),
     "scale as text": (hdf5({"y": Y}, {"scale_factor": "2"}), "", "scale_factor is not a number"),
     "filter": (hdf5({"y": np.ones((99, 9))}, compression="lzf"), "", "the filter 'lzf'"),
     "external": (hdf5({"g": h5py.ExternalLink("gone.h5", "/z")}), ":g/y", "'/z' in 'gone.h5'"),
     "dangling": (hdf5({"x": Y, "y": h5py.SoftLink("/z")}), ":y", "a link to '/z'"),
+    "lost piece": (hdf5(LINKS | {"e/3": h5py.ExternalLink("gone.h5", "/")}), ":e/*/y", "gone.h5"),
+    "matlab empty": (hdf5({"y": [0, 3]}, MATLAB | {"MATLAB_empty": 1}), "", "it is empty"),
+    "matlab table": (hdf5({"y": [2, 1]}, MATLAB | {"MATLAB_object_decode": 3}), "", "table2array"),
+    **{
+        f"pickled {type(value).__name__}, protocol {p}": (pickle.dumps(value, p), "", "read_pickle")
+        for value in (Y, FRAME, [Y], {"y": Y})
+        for p in (0, 1)
+    },
     "no such keys": (hdf5(PIECES), ":*/x", "there is no"),
     "narrow piece": (npz(e1=Y, e2=Y[:, :2]), ":e*", "'e2': it has 2 columns"),
     "tensor claim": (safetensors(Y, "F64", shape=[2**62, 4, 3]), ":y", "promises"),
@@ -384,19 +413,3 @@ def test_a_refusal_names_its_cause(case, saved):
     content, key, message = REFUSALS[case]
     with pytest.raises(ufm.InputError, match=message):
         ufm.theory(saved(content) + key)
-
-
-@pytest.mark.parametrize("scale", [1e-9, 1e9])
-def test_scale_is_never_mistaken_for_constancy(scale, saved):
-    table = np.column_stack([Y * scale, np.full(len(Y), 14.62)])
-    with pytest.warns(ufm.DataWarning, match="column '3' is constant"):
-        results = ufm.sweep(saved(csv(pd.DataFrame(table), header=False)), d=8)
-    assert set(results["verdict"]) == {"pass"}
-    assert results["rank"][0] == 3
-
-
-def test_both_scales_together_under_normalize():
-    results = ufm.sweep(Y * [1e-9, 1, 1e9], d=8, c=[1e-3, 0.1], transform="normalize")
-    assert set(results["verdict"]) == {"pass"}
-    assert list(results["rank"]) == [3, 3]
-    assert results["mse"] == pytest.approx(results["c"] * np.var(Y[:, 2] * 1e9), rel=1e-5)

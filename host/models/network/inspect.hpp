@@ -26,7 +26,9 @@ struct InspectOptions : ObjectiveOptions {
     using I = OptionInfo;
     visit(I{"features", "SOURCE", "H, with a row of d features for each sample"}, o.features);
     visit(I{"weights", "SOURCE", "W, n x d"}, o.weights);
-    visit(I{"bias", "SOURCE", "b, n values; or none for a model without a bias (zero)"}, o.bias);
+    visit(
+        I{"bias", "SOURCE", "b, n values or one number; or none for a model without a bias (zero)"},
+        o.bias);
     ObjectiveOptions::for_each(o, visit);
     visit(I{"samples", "N", "use the first N rows of the features and the targets (all)"},
           o.samples);

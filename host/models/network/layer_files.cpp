@@ -50,20 +50,26 @@ Rows open_features(const InspectOptions& options, Index samples) {
   return read_beside_targets(options, "features", [&](TableRequest request) {
     request.format.transpose = options.transpose;
     request.keeps_missing = options.drop_missing;
-    const auto held = std::make_shared<Matrix>(
-        options.drop_missing ? read_table(options.features, request).values : Matrix());
-    const Rows stored =
-        options.drop_missing ? Rows::of(*held) : stream_table(options.features, request);
+    const Rows stored = options.drop_missing
+                            ? Rows::holding(read_table(options.features, request).values)
+                            : stream_table(options.features, request);
     if (options.samples ? stored.count < samples : stored.count != samples) {
       reject_option("features",
                     fmt::format("it is {} x {}, but the targets have {}; both need one for each "
                                 "sample, unless --samples takes the first of both",
                                 stored.count, stored.columns, count_of(samples, "row")));
     }
-    return Rows{samples, stored.columns, [held, read = stored.read](Index first, Index count) {
-                  return read(first, count);
-                }};
+    return Rows{samples, stored.columns, stored.read};
   });
+}
+
+Matrix read_bias(const InspectOptions& options, Index n) {
+  if (options.bias.empty() || options.lacks_bias()) return {n, 1};
+  const std::optional<double> number = parse_number(options.bias);
+  if (number && std::isfinite(*number) && !std::filesystem::exists(options.bias)) {
+    return Matrix::filled(n, 1, *number);
+  }
+  return read_either_way(options, "bias", options.bias, n, 1);
 }
 
 Table read_targets(const InspectOptions& options) {
@@ -82,18 +88,14 @@ LayerFiles read_layer(const InspectOptions& options) {
   LayerFiles layer{read_targets(options), {}, {}};
   layer.features = open_features(options, layer.targets.values.rows());
   if (options.drop_missing) {
-    const auto kept = std::make_shared<Matrix>(layer.features.whole());
-    drop_incomplete_rows(*kept, layer.targets.values, layer.targets.warnings);
-    if (kept->rows() < 2) reject_option("drop_missing", "leaves fewer than 2 samples");
-    layer.features = {kept->rows(), kept->columns(), [kept](Index first, Index count) {
-                        return kept->block(first, 0, count, kept->columns());
-                      }};
+    Matrix kept = layer.features.whole();
+    drop_incomplete_rows(kept, layer.targets.values, layer.targets.warnings);
+    if (kept.rows() < 2) reject_option("drop_missing", "leaves fewer than 2 samples");
+    layer.features = Rows::holding(std::move(kept));
   }
   const Index n = layer.targets.values.columns();
   layer.head = {read_either_way(options, "weights", options.weights, n, layer.features.columns),
-                options.bias.empty() || options.lacks_bias()
-                    ? Matrix(n, 1)
-                    : read_either_way(options, "bias", options.bias, n, 1)};
+                read_bias(options, n)};
   return layer;
 }
 

@@ -14,7 +14,7 @@ struct RunChange {
   static void for_each(Self& o, const Visit& visit) {
     using I = OptionInfo;
     visit(I{"lr", "NUMBER", "step size, before the schedule"}, o.lr);
-    visit(I{"c", "NUMBER", "lambda_h = lambda_w = sqrt(c)"}, o.c);
+    visit(I{"c", "NUMBER", "shared equally by lambda_h and lambda_w"}, o.c);
     visit(I{"lambda_h", "NUMBER", "penalty on the features"}, o.lambda_h);
     visit(I{"lambda_w", "NUMBER", "penalty on the weights"}, o.lambda_w);
   }
