@@ -1,5 +1,5 @@
-# Everything that scripts/run, scripts/test and scripts/bench need, without root. CUDA is taken
-# from the machine. The scripts create this environment themselves when they cannot use apt.
+# Everything that builds, tests and runs ufm, without root. CUDA is taken from the machine. The
+# scripts create this environment themselves when they cannot use apt, and scripts/wheel builds in it.
 name: ufm
 channels:
   - conda-forge
@@ -22,3 +22,7 @@ dependencies:
   - openblas
   - openmpi
   - xxhash
+  - python>=3.10
+  - pip
+  - matplotlib-base>=3.7
+  - numpy>=1.23

@@ -2,6 +2,12 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Clusters often default to an older one, which would fail with pages of errors.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "ufm needs GCC 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. Name a "
+    "newer one in CXX. In a conda environment, this installs one:\n  conda install -c conda-forge gxx=13")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

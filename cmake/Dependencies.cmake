@@ -1,23 +1,4 @@
-# Dependencies are found by their files, which works alike for a system's packages, a conda
-# environment and the plain folder that scripts/gather-deps makes.
-function(ufm_dependency name header)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LIBRARIES;SUFFIXES")
-  find_path(UFM_${name}_INCLUDE ${header} PATH_SUFFIXES ${arg_SUFFIXES})
-  if(NOT UFM_${name}_INCLUDE)
-    message(FATAL_ERROR "ufm needs ${header}. Install its libraries with\n"
-      "  apt install libcli11-dev libeigen3-dev libfmt-dev libhdf5-dev libhwy-dev libxxhash-dev "
-      "libzip-dev nlohmann-json3-dev\nor from environment.yml with conda. scripts/run does either.")
-  endif()
-  add_library(dep::${name} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(dep::${name} INTERFACE ${UFM_${name}_INCLUDE})
-  foreach(library IN LISTS arg_LIBRARIES)
-    find_library(UFM_${library}_LIBRARY ${library} REQUIRED)
-    target_link_libraries(dep::${name} INTERFACE ${UFM_${library}_LIBRARY})
-  endforeach()
-  # conda-forge's libraries may use a newer C++ runtime than its compiler links against. That
-  # runtime is there when the program runs.
-  target_link_options(dep::${name} INTERFACE LINKER:--allow-shlib-undefined)
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/Packages.cmake)
 
 if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/include/hwy)
   list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
@@ -33,23 +14,25 @@ elseif(UFM_MPI)
   find_package(MPI QUIET COMPONENTS CXX)
 endif()
 
-find_package(LAPACK QUIET) # BLA_VENDOR chooses one.
-
-ufm_dependency(cli11 CLI/CLI.hpp)
-ufm_dependency(eigen Eigen/Core SUFFIXES eigen3)
-ufm_dependency(fmt fmt/format.h LIBRARIES fmt)
-ufm_dependency(highway hwy/highway.h LIBRARIES hwy)
-ufm_dependency(json nlohmann/json.hpp)
-ufm_dependency(xxhash xxhash.h)
-ufm_dependency(zip zip.h LIBRARIES zip)
-
+ufm_dependency(cli11 CLI/CLI.hpp libcli11-dev cli11)
+ufm_dependency(eigen Eigen/Core libeigen3-dev eigen SUFFIX eigen3)
+ufm_dependency(fmt fmt/format.h libfmt-dev fmt LIBRARIES fmt)
+ufm_dependency(highway hwy/highway.h libhwy-dev libhwy LIBRARIES hwy)
+ufm_dependency(json nlohmann/json.hpp nlohmann-json3-dev nlohmann_json)
+ufm_dependency(xxhash xxhash.h libxxhash-dev xxhash)
+ufm_dependency(zip zip.h libzip-dev libzip LIBRARIES zip)
 if(UFM_HDF5)
-  find_path(UFM_hdf5_INCLUDE hdf5.h PATH_SUFFIXES hdf5/serial)
-  find_library(UFM_hdf5_LIBRARY hdf5 PATH_SUFFIXES hdf5/serial)
-  if(UFM_HDF5 STREQUAL "ON" OR (UFM_hdf5_INCLUDE AND UFM_hdf5_LIBRARY))
-    ufm_dependency(hdf5 hdf5.h LIBRARIES hdf5)
-  endif()
+  ufm_dependency(hdf5 hdf5.h libhdf5-dev hdf5 LIBRARIES hdf5 SUFFIX hdf5/serial WANTED ${UFM_HDF5})
 endif()
+
+find_package(LAPACK QUIET) # BLA_VENDOR chooses one.
+ufm_note_package(LAPACK "${LAPACK_FOUND}" AUTO libopenblas-dev openblas)
+
+if(UFM_PYTHON)
+  find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+  ufm_note_package("Python's headers" "${Python_FOUND}" ON python3-dev pip)
+endif()
+ufm_stop_if_lacking()
 
 # Threads inside Eigen would make results depend on their number.
 target_compile_definitions(dep::eigen INTERFACE EIGEN_DONT_PARALLELIZE)

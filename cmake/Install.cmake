@@ -12,6 +12,10 @@ endforeach()
 add_custom_target(ufm_with_cuda DEPENDS ufm ${modules})
 set_target_properties(ufm ufm_library ${modules} PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
+if(SKBUILD AND TARGET ufm_cuda) # Where pip puts NVIDIA's libraries.
+  set_property(TARGET ufm_cuda APPEND PROPERTY
+               INSTALL_RPATH "$ORIGIN/../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib")
+endif()
 
 install(TARGETS ufm RUNTIME DESTINATION bin)
 if(modules)

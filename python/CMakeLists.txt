@@ -1,12 +1,13 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 # nanobind's own sources are not held to this project's warnings.
 set_property(DIRECTORY PROPERTY COMPILE_OPTIONS "")
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS core.cpp)
-set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp)
+get_property(made_here DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+list(FILTER made_here INCLUDE REGEX ^nanobind) # Its library is named after the ABI.
+set_target_properties(${made_here} PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 target_compile_options(_core PRIVATE ${cxx_options})
 target_link_libraries(_core PRIVATE ufm::ufm)
 add_dependencies(_core ufm)

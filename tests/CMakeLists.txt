@@ -1,5 +1,6 @@
 include(GoogleTest)
-ufm_dependency(gtest gtest/gtest.h LIBRARIES gtest_main gtest)
+ufm_dependency(gtest gtest/gtest.h libgtest-dev gtest LIBRARIES gtest_main gtest)
+ufm_stop_if_lacking()
 target_link_libraries(dep::gtest INTERFACE Threads::Threads)
 
 ufm_layer(test_support FOLDER support

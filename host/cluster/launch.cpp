@@ -50,8 +50,9 @@ std::unique_ptr<Ranks> join_ranks() {
   const ModuleEntry entry = load_module(module_path("mpi"), "ufm_start_mpi", true);
   if (entry.address == nullptr) {
     throw MachineError(fmt::format(
-        "started as one of {} ranks, but MPI does not load: {}. Build with mpicxx on the PATH, or "
-        "use --shard with UFM_MPI=off",
+        "started as one of {} ranks, but MPI does not load: {}. Load the MPI of this build, which "
+        "for a wheel is Open MPI; or build with mpicxx on the PATH; or use --shard with "
+        "UFM_MPI=off",
         tasks, entry.error));
   }
   std::unique_ptr<Ranks> ranks;

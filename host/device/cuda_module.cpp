@@ -30,7 +30,12 @@ GpuSearch find_gpus(const std::vector<int>& ordinals, std::optional<int> turn) {
   if (const auto obstacle = why_no_gpu()) return {{}, {*obstacle}};
   const ModuleEntry entry =
       load_module(environment("UFM_CUDA_MODULE").value_or(module_path("cuda")), "ufm_find_gpus");
-  if (entry.address == nullptr) return {{}, {"the CUDA back end does not load: " + entry.error}};
+  if (entry.address == nullptr) {
+    const bool lacks_library = entry.error.starts_with("libcu") || entry.error.starts_with("libnv");
+    const char* const hint =
+        ". Put CUDA's libraries on LD_LIBRARY_PATH or, with a wheel, pip install 'ufm[cuda]'";
+    return {{}, {"the CUDA back end does not load: " + entry.error + (lacks_library ? hint : "")}};
+  }
   GpuSearch search;
   entry.as<decltype(ufm_find_gpus)>()(ordinals, turn, search);
   return search;

@@ -17,6 +17,10 @@ test_needs=(gtest/gtest.h=libgtest-dev boost/context/fiber.hpp=libboost-context-
   mpicxx=libopenmpi-dev mpirun=openmpi-bin)
 # shellcheck disable=SC2034
 benchmark_needs=(benchmark/benchmark.h=libbenchmark-dev)
+python_test_needs=('pytest>=7,<10' 'h5py>=3,<4' 'jsonschema>=4,<5' 'mpmath>=1.3,<2' 'pandas>=2,<4')
+# The wheels run on RHEL 8's C library. The last of them serves every later Python too.
+# shellcheck disable=SC2034
+oldest_glibc=2.28 wheel_pythons=(3.10 3.11 3.12) newest_python=3.14
 
 # Runs a command with its output held back unless it fails.
 quietly() {
@@ -52,11 +56,29 @@ conda_create() {
   return 1
 }
 
+# require_conda NAME PACKAGE...: makes the conda environment .tools/NAME, unless it has just these.
+require_conda() {
+  local folder=$tools/$1
+  shift
+  if [[ $(cat "$folder/complete" 2>/dev/null) == "$*" ]]; then return; fi
+  conda_create "$folder" "$@" || die "conda-forge must supply: $*"
+  echo "$*" >"$folder/complete"
+}
+
+# require_wheel_python VERSION. Sets python, the prefix of one that can build a wheel.
+require_wheel_python() {
+  require_conda "python$1" "python=$1" pip scikit-build-core 'nanobind<3'
+  # shellcheck disable=SC2034
+  python=$tools/python$1
+}
+
+environment_packages() { sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml"; }
+
 use_prefix() { export CMAKE_PREFIX_PATH=$1${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}; }
 
 use_conda_environment() {
-  export PATH=$tools/conda/bin:$PATH CXX=$tools/conda/bin/g++ CUDAHOSTCXX=$tools/conda/bin/g++
-  use_prefix "$tools/conda"
+  export PATH=$1/bin:$PATH CXX=$1/bin/g++ CUDAHOSTCXX=$1/bin/g++
+  use_prefix "$1"
 }
 
 find_cuda() {
@@ -97,20 +119,20 @@ require_dependencies() {
   local missing packages
   find_cuda
   if [[ -n ${CONDA_PREFIX:-} && -e $CONDA_PREFIX/include/hwy ]]; then use_prefix "$CONDA_PREFIX"; fi
-  if [[ -e $tools/conda/complete ]]; then use_conda_environment; fi
+  if [[ -e $tools/conda/complete ]]; then use_conda_environment "$tools/conda"; fi
 
   mapfile -t missing < <(missing_packages "$@")
   if [[ ${UFM_INSTALL:-} != conda || -e $tools/conda/complete ]]; then
     if ((${#missing[@]} == 0)); then return; fi
     if apt_install "${missing[@]}" && [[ -z $(missing_packages "$@") ]]; then return; fi
   fi
-  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml")
+  mapfile -t packages < <(environment_packages)
   # A cluster's own MPI is the one that its launcher and network work with.
   if has mpicxx; then mapfile -t packages < <(printf '%s\n' "${packages[@]}" | grep -vx openmpi); fi
   conda_create "$tools/conda" "${packages[@]}" ||
     die "install these with apt, or environment.yml with conda: ${missing[*]}"
   touch "$tools/conda/complete"
-  use_conda_environment
+  use_conda_environment "$tools/conda"
 }
 
 # require_python NAME PACKAGE...: puts a virtual environment with these on the PATH.
@@ -140,8 +162,7 @@ require_project_python() {
   local headers
   headers=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
   [[ -e $headers/Python.h ]] || apt_install python3-dev || die "Python's headers are needed"
-  require_report_python 'nanobind>=2.4,<3' 'pytest>=7,<10' 'mypy>=1.8,<3' 'ruff>=0.6,<1' \
-    'h5py>=3,<4' 'jsonschema>=4,<5' 'mpmath>=1.3,<2' 'pandas>=2,<4'
+  require_report_python 'nanobind>=2.4,<3' 'mypy>=1.8,<3' 'ruff>=0.6,<1' "${python_test_needs[@]}"
   # shellcheck disable=SC2034 # It is for the scripts that source this.
   python_options=(-DUFM_PYTHON=ON "-DPython_EXECUTABLE=$tools/python/bin/python")
 }

@@ -1,5 +1,7 @@
 # The CUDA back end's own sources, compiled as C++ and linked to stand-ins for NVIDIA's libraries.
-ufm_dependency(boost_context boost/context/fiber.hpp LIBRARIES boost_context)
+ufm_dependency(boost_context boost/context/fiber.hpp libboost-context-dev libboost-devel
+               LIBRARIES boost_context)
+ufm_stop_if_lacking()
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl_includes)
 
 ufm_layer(emulator FOLDER .

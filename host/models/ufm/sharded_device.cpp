@@ -30,7 +30,7 @@ class ShardedBatch final : public Batch {
       Start mine = whole;
       mine.run.samples = std::make_shared<Samples>(my_share(*whole.run.samples));
       const auto* const scaled = std::get_if<ScaledFeatures>(&whole.features);
-      if (rows_ == 0 || scaled != nullptr) mine.features = {};
+      if (rows_ == 0 || scaled != nullptr) mine.features.emplace<std::monostate>();
       local_->start_one(mine);
       if (scaled != nullptr) ufm::write_features(*this, whole.slot, rows_of(*scaled, whole_.d));
     }
